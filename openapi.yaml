@@ -133,7 +133,9 @@ paths:
         - &limit
           name: limit
           in: query
-          description: A page also ends once it holds 8 MiB of code, output or questions.
+          description: >-
+            A page also ends once it holds 8 MiB of code, output or questions. With `search` or a
+            date it looks through 5,000 records at most, so it may be empty and have a cursor.
           schema: { type: integer, minimum: 1, maximum: 1000, default: 50 }
       responses:
         "200":

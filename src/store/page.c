@@ -1,29 +1,29 @@
 #include "store/page.h"
 
 #include "base/alloc.h"
-#include "base/cancel.h"
 #include "base/lock.h"
 #include "store/internal.h"
 
 #define MAX_PAGE_BYTES MIB(8)
 
-/* A scan leaves the store to runs between its batches of rows, for long enough to wake one. */
-enum {
-    SCAN_BATCH_ROWS = 1000,
-    SCAN_PAUSE_MS = 1,
-};
+/* Every run, and every other reader, waits for a scan. */
+enum { MAX_SCANNED_ROWS = 5000 };
 
 typedef struct Page {
     const PageQuery *query;
     void *items;
     const char *created_after;
     const char *created_before;
-    int64_t below_seq; /* the rows that are yet to be read, or 0 if there are none */
     uint64_t rows_left;
     uint64_t bytes;
     Id last_id;
     bool has_more;
 } Page;
+
+typedef struct ScanEnd {
+    int64_t seq;
+    Id id;
+} ScanEnd;
 
 static int check_request(const PageRequest *request, Error *err)
 {
@@ -71,54 +71,40 @@ static void add_to_page(sqlite3_stmt *row, void *context)
     id_parse((const char *)sqlite3_column_text(row, 0), &page->last_id);
 }
 
-static int find_start(Store *store, const PageRequest *request, Page *page, Error *err)
+static void read_scan_end(sqlite3_stmt *row, void *context)
 {
-    LOCK_GUARD(&store->mutex);
+    ScanEnd *end = context;
 
-    recovery_interrupt(store, &(Error){ 0 });
-    page->below_seq = request->cursor ? 0 : INT64_MAX;
-    if (!request->cursor)
-        return 0;
-    return database_run(store->database, page->query->find_seq,
-                        VALUES(TEXT(request->cursor), TEXT(request->tenant)), database_read_integer,
-                        &page->below_seq, err);
+    end->seq = sqlite3_column_int64(row, 0);
+    id_parse((const char *)sqlite3_column_text(row, 1), &end->id);
 }
 
-static int select_batch(Store *store, const PageRequest *request, Page *page, Error *err)
+static int select_rows(Store *store, const PageRequest *request, Page *page, ScanEnd *ret_end,
+                       Error *err)
 {
     const PageQuery *query = page->query;
     bool is_scan = request->search || request->created_after || request->created_before;
-    int64_t below_seq = page->below_seq;
-    int64_t lowest_seq = 0;
+    int64_t before = request->cursor ? 0 : INT64_MAX;
     LOCK_GUARD(&store->mutex);
 
+    recovery_interrupt(store, &(Error){ 0 });
+    if (request->cursor && database_run(store->database, query->find_seq,
+                                        VALUES(TEXT(request->cursor), TEXT(request->tenant)),
+                                        database_read_integer, &before, err) < 0)
+        return error_return(err);
     if (is_scan &&
         database_run(store->database, query->find_earlier,
-                     VALUES(TEXT(request->tenant), INTEGER(below_seq), INTEGER(SCAN_BATCH_ROWS)),
-                     database_read_integer, &lowest_seq, err) < 0)
+                     VALUES(TEXT(request->tenant), INTEGER(before), INTEGER(MAX_SCANNED_ROWS - 1)),
+                     read_scan_end, ret_end, err) < 0)
         return error_return(err);
-    page->below_seq = lowest_seq;
     return database_run(
         store->database, query->select,
         VALUES(INTEGER(retention_cutoff(store, store->periods.content_ms)),
                INTEGER(retention_cutoff(store, store->periods.records_ms)), TEXT(request->tenant),
-               INTEGER(below_seq), INTEGER(page->rows_left + 1), TEXT(query->filters[0]),
+               INTEGER(before), INTEGER(request->limit + 1), TEXT(query->filters[0]),
                TEXT(query->filters[1]), TEXT(query->filters[2]), TEXT(page->created_after),
-               TEXT(page->created_before), TEXT(request->search), INTEGER(lowest_seq)),
+               TEXT(page->created_before), TEXT(request->search), INTEGER(ret_end->seq)),
         add_to_page, page, err);
-}
-
-static int select_rows(Store *store, const PageRequest *request, Page *page, Error *err)
-{
-    if (find_start(store, request, page, err) < 0)
-        return error_return(err);
-    for (;;) {
-        if (select_batch(store, request, page, err) < 0)
-            return error_return(err);
-        if (page->has_more || !page->below_seq)
-            return 0;
-        cancel_wait(CANCEL_NEVER, -1, SCAN_PAUSE_MS);
-    }
 }
 
 int page_read(Store *store, const PageRequest *request, const PageQuery *query, void *items,
@@ -133,8 +119,9 @@ int page_read(Store *store, const PageRequest *request, const PageQuery *query, 
         return error_return(err);
 
     Page page = { query, items, after, before, .rows_left = request->limit };
-    if (select_rows(store, request, &page, err) < 0)
+    ScanEnd end = { 0 };
+    if (select_rows(store, request, &page, &end, err) < 0)
         return error_wrap(err, "list the records");
-    *ret_next_cursor = page.has_more ? page.last_id : (Id){ "" };
+    *ret_next_cursor = page.has_more ? page.last_id : end.id;
     return 0;
 }

@@ -14,7 +14,7 @@ typedef struct PageRequest {
     const char *cursor; /* the id that the page before ended with, or NULL */
     uint64_t limit;
 
-    /* Each may be NULL. No index serves these. */
+    /* Each may be NULL. No index serves these, so they take a scan. */
     const char *created_after; /* these two in ISO 8601 */
     const char *created_before;
     const char *search;
@@ -32,14 +32,15 @@ typedef struct PageRequest {
  */
 typedef struct PageQuery {
     const char *find_seq;     /* by id and tenant */
-    const char *find_earlier; /* by tenant: the seq that is so many rows below another */
+    const char *find_earlier; /* by tenant: the seq and id of the row so far below a seq */
     const char *select;
     const char *filters[3];
     uint64_t (*add_row)(sqlite3_stmt *row, void *items); /* returns the bytes of its content */
 } PageQuery;
 
 /*
- * A page of large rows ends early. The text of the next cursor is empty after the last page.
+ * A page of large rows ends early, and so may a scan's, even with no row. The text of the next
+ * cursor is empty after the last page.
  * ERROR_INVALID for a bad cursor, limit or time.
  */
 int page_read(Store *store, const PageRequest *request, const PageQuery *query, void *items,

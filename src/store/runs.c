@@ -172,8 +172,8 @@ int store_list_runs(Store *store, const RunFilter *filter, StoredRuns *runs, Err
 {
     PageQuery query = {
         .find_seq = "SELECT seq FROM runs WHERE id = ? AND tenant = ?",
-        .find_earlier =
-            "SELECT seq FROM runs WHERE tenant = ? AND seq < ? ORDER BY seq DESC LIMIT 1 OFFSET ?",
+        .find_earlier = "SELECT seq, id FROM runs WHERE tenant = ? AND seq < ? "
+                        "ORDER BY seq DESC LIMIT 1 OFFSET ?",
         .select = listing_for(filter),
         .filters = { filter->user, filter->task_id, filter->outcome },
         .add_row = add_run,

@@ -105,7 +105,7 @@ int store_list_tasks(Store *store, const TaskFilter *filter, StrList *summaries,
 {
     PageQuery query = {
         .find_seq = "SELECT seq FROM tasks WHERE id = ? AND tenant = ?",
-        .find_earlier = "SELECT seq FROM task_summaries WHERE tenant = ? AND seq < ? "
+        .find_earlier = "SELECT seq, id FROM task_summaries WHERE tenant = ? AND seq < ? "
                         "ORDER BY seq DESC LIMIT 1 OFFSET ?",
         .select = listing_for(filter),
         .filters = { filter->status, filter->user, filter->parent_id },

@@ -8,10 +8,10 @@ from test_audit import tamper
 
 DAY_MS = 86_400_000
 COPIES = """
-WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3500)
+WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 12000)
 INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, finished_ms, outcome, setup, facts)
-SELECT printf('%032x', n), iif(n % 7, tenant, 'other'), iif(n % 900, 'many', 'rare'), '', owner,
-       created_ms, finished_ms, outcome, setup, iif(n = 5, 'damaged', '{}')
+SELECT printf('%032x', n), iif(n % 7, tenant, 'other'), iif(n BETWEEN 5700 AND 6900, 'many', ''),
+       '', owner, created_ms, finished_ms, outcome, setup, iif(n = 5, 'damaged', '{}')
 FROM runs, numbers WHERE seq = 1
 """
 
@@ -63,13 +63,15 @@ def test_runs_are_found_by_ids_names_code_and_dates(cloche: Cloche) -> None:
 def test_a_search_misses_and_repeats_none_of_many_records(cloche: Cloche) -> None:
     with cloche.serve("--cold") as service:
         oldest = service.run("", language="shell", user="rare")["run_id"]
-        tamper(cloche, COPIES)
-        assert found(service, search="rare") == [*(f"{n:032x}" for n in (2700, 1800, 900)), oldest]
+    tamper(cloche, COPIES)
 
-        tamper(cloche, "DELETE FROM runs WHERE facts = 'damaged'")
-        listed, cursor = [], {}
-        while None not in cursor.values():
-            reply = page(service, search="many", limit=1000, **cursor)
-            listed += [int(run["run_id"], 16) for run in reply["runs"]]
-            cursor = {"cursor": reply["next_cursor"]}
-        assert listed == [n for n in range(3500, 0, -1) if n % 7 and n % 900 and n != 5]
+    def pages(**arguments: object) -> list[list[str]]:
+        reply = page(service, **arguments)
+        rest = reply["next_cursor"] and pages(**{**arguments, "cursor": reply["next_cursor"]})
+        return [[run["run_id"] for run in reply["runs"]], *(rest or [])]
+
+    with cloche.serve("--cold") as service:
+        assert pages(search="rare") == [[], [], [oldest]]
+        for limit in (1000, 400):
+            listed = [int(one, 16) for ids in pages(search="many", limit=limit) for one in ids]
+            assert listed == [n for n in range(6900, 5699, -1) if n % 7]

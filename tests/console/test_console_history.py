@@ -16,7 +16,7 @@ from test_audit import tamper
 pytestmark = pytest.mark.unsanitized
 
 NEWER_RUNS = """
-WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 30)
+WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 5100)
 INSERT INTO runs (id, tenant, user, task_id, owner, created_ms, finished_ms, outcome, setup, facts)
 SELECT printf('%032x', n), tenant, '', '', owner, created_ms, finished_ms, outcome, setup,
        json_remove(facts, '$.run_id')
@@ -43,33 +43,33 @@ def test_tasks_are_listed_and_what_is_shown_is_found_on_any_page(
             service.request("POST", "/v1/tasks", request(question=question)).json()
             for question in ["Who sold <b>most</b>?", *["And then?"] * 5]
         )
-        tamper(service.cloche, NEWER_RUNS)
+    tamper(service.cloche, NEWER_RUNS)
 
-        with open_console(browser, service) as console:
-            runs, tasks = (console.region(name).locator("tbody tr") for name in ("Runs", "Tasks"))
-            console.link("History").click()
-            expect(tasks).to_contain_text(["And then?"] * 5)
-            expect(runs).to_have_count(25)
-            expect(runs.filter(has_text=run["run_id"][:8])).to_have_count(0)
-            console.link("Older tasks").click()
-            expect(tasks).to_contain_text(["DeliveredWho sold <b>most</b>?"])
+    with service.cloche.serve("--cold") as service, open_console(browser, service) as console:
+        runs, tasks = (console.region(name).locator("tbody tr") for name in ("Runs", "Tasks"))
+        console.link("History").click()
+        expect(tasks).to_contain_text(["And then?"] * 5)
+        expect(runs).to_have_count(25)
+        expect(runs.filter(has_text=run["run_id"][:8])).to_have_count(0)
+        console.link("Older tasks").click()
+        expect(tasks).to_contain_text(["DeliveredWho sold <b>most</b>?"])
 
-            round_id = task["rounds"][0]["result"]["run_id"]
-            for text, run_id, task_count in [
-                (run["run_id"][:8], run["run_id"], 0),
-                (session.id[:8], step["run_id"], 0),
-                (" lovelace ", run["run_id"], 0),
-                (task["task_id"][:8], round_id, 1),
-                ("nightly-report", run["run_id"], 0),
-            ]:
-                narrow(console, Search=text)
-                expect(runs.locator("td:nth-child(2)")).to_have_text([run_id[:8]])
-                expect(tasks).to_have_count(task_count)
-                expect(runs).to_contain_text(text.strip(), ignore_case=True)
+        round_id = task["rounds"][0]["result"]["run_id"]
+        for text, run_id, task_count in [
+            (run["run_id"][:8], run["run_id"], 0),
+            (session.id[:8], step["run_id"], 0),
+            (" lovelace ", run["run_id"], 0),
+            (task["task_id"][:8], round_id, 1),
+            ("nightly-report", run["run_id"], 0),
+        ]:
+            narrow(console, Search=text)
+            expect(runs.locator("td:nth-child(2)")).to_have_text([run_id[:8]])
+            expect(tasks).to_have_count(task_count)
+            expect(runs).to_contain_text(text.strip(), ignore_case=True)
 
-            narrow(console, Search="who sold")
-            tasks.get_by_role("link").click()
-            expect(console.verdict()).to_contain_text(WORDING)
+        narrow(console, Search="who sold")
+        tasks.get_by_role("link").click()
+        expect(console.verdict()).to_contain_text(WORDING)
 
 
 def test_dates_are_whole_days_where_the_browser_is(browser: Browser, cloche: Cloche) -> None:

@@ -44,6 +44,28 @@ function periodOf({ from, to }) {
   };
 }
 
+/**
+ * The service looks through only so many records at once, so this asks until the page is full.
+ * @param {"runs" | "tasks"} kind
+ * @param {Record<string, unknown>} query
+ * @param {string | null} cursor
+ * @param {number} size
+ * @returns {Promise<[any[], string | null]>} the records, and the cursor of the older ones
+ */
+async function fetchPage(kind, query, cursor, size) {
+  const { hash } = location;
+  const records = [];
+
+  do {
+    const limit = size - records.length;
+    const reply = await json(`v1/${kind}?${queryOf({ ...query, cursor, limit })}`);
+
+    records.push(...reply[kind]);
+    cursor = reply.next_cursor;
+  } while (cursor && records.length < size && location.hash === hash);
+  return [records, cursor];
+}
+
 /** @param {import("../types.js").RunRecord} run */
 function partOf({ task_id, session_id: session }) {
   const task = /^[0-9a-f]{32}$/.test(task_id) ? task_id.slice(0, 8) : task_id;
@@ -109,7 +131,7 @@ function filterForm(filters) {
    * @param {import("../dom.js").Traits} traits
    */
   const input = (name, traits) => h("input", { name, value: filters[name], ...traits });
-  const search = input("search", { type: "search", placeholder: "Id, user, question or code" });
+  const search = input("search", { type: "search", placeholder: "Id, user or text" });
   /** @param {SubmitEvent} event */
   const submit = (event) => {
     event.preventDefault();
@@ -162,8 +184,8 @@ async function runList(filters, cursor) {
   const { search, outcome, user, task_id } = filters;
   if (outcome && STATUSES.includes(outcome) && !OUTCOMES.includes(outcome)) return false;
 
-  const query = { search, outcome, user, task_id, ...periodOf(filters), cursor, limit: PAGE_SIZE };
-  const { runs, next_cursor: next } = await json(`v1/runs?${queryOf(query)}`);
+  const query = { search, outcome, user, task_id, ...periodOf(filters) };
+  const [runs, next] = await fetchPage("runs", query, cursor, PAGE_SIZE);
   return listView(
     "Runs",
     ["When", "Id", "Outcome", "Language", "Code", "User", "Part of", "Time"],
@@ -180,10 +202,9 @@ async function taskList(filters, cursor) {
   const { search, outcome: status, user, task_id } = filters;
   if ((status && !STATUSES.includes(status)) || (task_id && search)) return false;
 
-  const limit = cursor ? PAGE_SIZE : TASKS_ABOVE_RUNS;
-  const query = { search: search ?? task_id, status, user, ...periodOf(filters), cursor, limit };
-  /** @type {{tasks: import("../types.js").TaskSummary[], next_cursor: string | null}} */
-  const { tasks, next_cursor: next } = await json(`v1/tasks?${queryOf(query)}`);
+  const query = { search: search ?? task_id, status, user, ...periodOf(filters) };
+  const size = cursor ? PAGE_SIZE : TASKS_ABOVE_RUNS;
+  const [tasks, next] = await fetchPage("tasks", query, cursor, size);
   return listView(
     "Tasks",
     ["When", "Id", "Outcome", "Question", "User"],
