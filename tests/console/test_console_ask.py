@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import Browser, Locator, expect
@@ -283,3 +284,55 @@ def test_leave_to_read_a_file_is_given_or_refused_by_a_button(
     expect(console.region("Settled")).to_have_count(0)
     ask(console, task_service, "Again?", RIGHT, WORDING)
     assert "zebra" not in task_service.model.sent
+
+
+def test_a_conversation_goes_on_where_no_file_is_kept_and_no_task_is_listed(
+    browser: Browser, tmp_path: Path
+) -> None:
+    proposed = json.dumps(checks(BEFORE_APRIL))
+    with (
+        open_task_service(tmp_path / "state", "--keep-files", "0", "--no-auth") as task_service,
+        open_console(browser, task_service.service) as console,
+    ):
+        console.link("Ask").click()
+        console.drop("a.csv", DAYS)
+        ask(console, task_service, "How many?", proposed)
+        press(console, task_service, "Month first: 4 March 2025", proposed, giving(1), "{{A1}}")
+        assert ask(console, task_service, "Again?", proposed, giving(1), "{{A1}}")["answer"] == "1"
+        console.page.reload()
+        expect(questions(console)).to_have_count(3)
+
+
+def test_a_link_to_a_running_task_waits_for_its_end(
+    console: Console, task_service: TaskService
+) -> None:
+    task_service.model.script(SILENCE)
+    console.button("Fill in an example").click()
+    console.button("Ask").click()
+    expect(console.region("Conversation")).to_contain_text("The model is writing code")
+
+    other = Console(console.page.context.new_page(), console.url)
+    other.page.goto(console.page.url)
+    expect(other.region("Conversation")).to_contain_text("Running")
+    expect(other.button("Ask")).to_be_disabled()
+    console.button("Cancel").click()
+    expect(other.verdict()).to_contain_text("Cancelled")
+    assert press(other, task_service, "Ask", RIGHT, WORDING)["expect"] == EXPECT
+
+
+def test_a_figure_leads_to_its_sheet_or_its_column(
+    console: Console, task_service: TaskService
+) -> None:
+    code = (
+        "import openpyxl\nbook = openpyxl.Workbook()\n"
+        "for sheet, n in [(book.active, 11), (book.create_sheet('Costs'), 31)]:\n"
+        "    for row in [('item', 'price'), (f'tea {sheet.title}', n), ('fig', n + 6)]:\n"
+        "        sheet.append(row)\n"
+        "book.save('output/r.xlsx'); print('total', 68)"
+    )
+    wording = "Tea Costs has a price of 31.\nThe total is 68."
+    task = task_service.ask(fenced(code), wording, inputs=None, expect=None)
+    console.go(f"/ask/{task['task_id']}")
+    for figure, cells in [("31", ["31"]), ("68", ["31", "37"])]:
+        console.button(f"{figure}, unchecked").click()
+        expect(console.region("The figure's rows").locator("mark")).to_have_text(cells)

@@ -8,6 +8,13 @@ import { Inputs } from "./inputs.js";
 import { Settled, checksOf, settingsOf } from "./settled.js";
 
 /** @typedef {import("../types.js").Task} Task */
+/**
+ * @typedef {object} Sent what the form held when it was last sent
+ * @property {string | null} text null if a control's reply went in its place
+ * @property {string} checks
+ * @property {import("../types.js").StoredFile[]} files
+ * @property {string} [taskId]
+ */
 /** @typedef {ReturnType<Question["save"]>} SavedQuestion */
 
 export class Question {
@@ -27,7 +34,7 @@ export class Question {
   /** @type {Task | undefined} */
   #parent;
 
-  /** @type {{text: string | null, checks: string, taskId?: string} | null} What was last sent. */
+  /** @type {Sent | null} */
   #sent = null;
 
   details = h(
@@ -108,7 +115,7 @@ export class Question {
         ...file,
         isDocument: task.documents?.includes(file.name),
       })),
-      settings: settingsOf(task),
+      settings: settingsOf(task, task.inputs),
     });
     this.#expectations.write(checksOf(task));
     this.#noteSent(task.question);
@@ -117,7 +124,11 @@ export class Question {
 
   /** @param {string | null} text */
   #noteSent(text) {
-    this.#sent = { text, checks: JSON.stringify(this.#expectations.save()) };
+    this.#sent = {
+      text,
+      checks: JSON.stringify(this.#expectations.save()),
+      files: this.#inputs.save(),
+    };
   }
 
   /** @param {string} taskId */
@@ -130,19 +141,24 @@ export class Question {
    * @param {string} [reply] to send in place of the text
    */
   async read(reply) {
-    const { documents } = this.#inputs;
-    const request = {
-      question: reply ?? this.text.value,
+    const question = reply ?? this.text.value;
+    const shown = () => JSON.stringify(this.#inputs.save());
+    let inputs, before;
+
+    // Files can be added and removed while others are uploaded.
+    do [before, inputs] = [shown(), await this.#inputs.read()];
+    while (before !== shown());
+    this.#noteSent(reply ? null : question);
+    return {
+      question,
+      inputs,
       inherit: "conversation",
       context: this.#context.value || null,
       environment: this.#environment.read(),
       samples: this.#samples.value,
-      documents,
+      documents: this.#inputs.documents,
       expect: this.#settled.addTo(this.#expectations.read(), this.#inputs.save()),
     };
-
-    this.#noteSent(reply ? null : this.text.value);
-    return { ...request, inputs: await this.#inputs.read() };
   }
 
   /**
@@ -157,7 +173,7 @@ export class Question {
     if (sent.text === this.text.value) this.text.value = "";
     if (sent.checks === JSON.stringify(this.#expectations.save()))
       this.#expectations.write(task.status === "needs_input" ? checksOf(task) : null);
-    this.#settled.settings = settingsOf(task);
+    this.#settled.settings = settingsOf(task, sent.files);
     this.#showSettled();
   }
 }

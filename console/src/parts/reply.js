@@ -108,15 +108,15 @@ function encodingView(file, reply) {
   return h(
     "div",
     "stack",
-    h(
-      "div",
-      "fields",
-      field("Encoding", choice),
-      button("Use this encoding", () => reply(`The encoding is ${choice.value}.`)),
-    ),
+    field("Encoding", choice),
     file?.file_id && !/\.(gz|zip)$/i.test(file.name)
       ? loaded("the file", preview)
       : note("There is no preview of this file."),
+    h(
+      "div",
+      "actions",
+      button("Use this encoding", () => reply(`The encoding is ${choice.value}.`)),
+    ),
   );
 }
 

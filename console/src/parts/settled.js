@@ -5,18 +5,19 @@ import { fileName } from "../format.js";
 
 /** @typedef {import("../types.js").Task} Task */
 /** @typedef {import("../types.js").Expect} Expect */
-/** @typedef {{name: string, file_id?: string | null}} FileRef */
+/** @typedef {import("../types.js").StoredFile} FileRef */
 /** @typedef {FileRef & {key: string, value: unknown}} Setting */
 
 /** The other fields of a file's entry say how it is read. */
 const CHECKING = ["name", "table", "type", "columns", "not_empty", "min_rows"];
 
 /**
+ * Where the service keeps no files they have no ids, and only the size tells two apart.
  * @param {FileRef[]} files
  * @param {FileRef} file
  */
-function has(files, { name, file_id }) {
-  return files.some((one) => one.name === name && one.file_id === file_id);
+function has(files, { name, file_id, bytes }) {
+  return files.some((one) => one.name === name && one.file_id === file_id && one.bytes === bytes);
 }
 
 /**
@@ -38,16 +39,17 @@ export function checksOf({ expect, expect_by_model: isModels }) {
 /**
  * What the model guessed is left out, as it holds for that question alone.
  * @param {Task} task
+ * @param {FileRef[]} files its inputs, as the form knows them
  * @returns {Setting[]}
  */
-export function settingsOf({ expect, inputs, model_settings: guesses = [] }) {
-  return inputs.flatMap(({ name, file_id }) => {
+export function settingsOf({ expect, model_settings: guesses = [] }, files) {
+  return files.flatMap(({ name, file_id, bytes }) => {
     const entry = expect?.inputs?.find((one) => one.name === name) ?? {};
     const guess = guesses.find((one) => one.name === name) ?? {};
 
     return Object.entries(entry)
       .filter(([key]) => !CHECKING.includes(key) && !(key in guess))
-      .map(([key, value]) => ({ name, file_id, key, value }));
+      .map(([key, value]) => ({ name, file_id, bytes, key, value }));
   });
 }
 
@@ -107,7 +109,9 @@ export class Settled {
         section(
           "Settled",
           h("ul", "settled", items),
-          note("Each holds until its file is removed or added again."),
+          note(
+            "Each holds until its file is removed or replaced. The previews above do without it.",
+          ),
         ),
     );
   }

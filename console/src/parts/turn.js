@@ -30,7 +30,10 @@ function givenView({ inputs, context }) {
 
 /** @param {Task} task */
 function stepsView(task) {
-  const extent = `${plural(task.rounds.length, "round")}, ${plural(task.looks?.length ?? 0, "look")}`;
+  const extent = Object.entries({ round: task.rounds, look: task.looks ?? [] })
+    .filter(([, steps]) => steps.length)
+    .map(([noun, steps]) => plural(steps.length, noun))
+    .join(", ");
 
   return disclosure(
     ["How it was worked out", h("span", "aside", extent)],

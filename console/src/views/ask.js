@@ -65,7 +65,6 @@ class Conversation {
   /** @type {{parent_task_id: string | null, user?: string}} Known even if no record can be read. */
   #link;
   #hasDraft;
-  #loading = Promise.resolve();
   /** @type {Set<string>} Of all its tasks. */
   ids = new Set();
   #question = new Question();
@@ -94,15 +93,15 @@ class Conversation {
       this.#question.details,
     );
     this.#launcher.element.append(this.#startAnew);
-    this.#launcher.listenOn(this.element, () => this.#ask());
+    this.#launcher.listenOn(this.element, () => this.#launcher.start.disabled || this.#ask());
     this.#link = draft?.link ?? { parent_task_id: id === NEW ? null : id };
     this.#hasDraft = Boolean(draft);
     if (draft) this.#question.restore(draft.question);
     this.element.addEventListener("input", () => this.#save());
     this.#showNext();
-    fill(thread, this.#past, this.#reply, this.#attempt);
+    fill(thread, this.#past, this.#attempt, this.#reply);
     if (id === NEW) fill(this.#attempt, this.#welcome(model));
-    else this.#loading = this.#load();
+    else this.#load();
   }
 
   get isBusy() {
@@ -169,20 +168,25 @@ class Conversation {
     return recordedTurnView(task, isLast, (checks) => this.#question.writeChecks(checks));
   }
 
-  /** A form that a record is about to fill in takes no typing. */
+  /**
+   * A form that a record is about to fill in takes no typing, and nothing is asked until it is
+   * known what the question would follow.
+   */
   async #load() {
     const lock = (/** @type {boolean} */ isLocked) => {
       this.#field.inert = this.#question.details.inert = isLocked;
     };
 
     lock(!this.#hasDraft);
+    this.#launcher.start.disabled = true;
     fill(this.#past, busy("Loading the conversation…"));
     try {
       this.#showThread(await readThread(this.id));
     } catch (error) {
+      this.#launcher.start.disabled = false;
       fill(
         this.#past,
-        failure(error, () => (this.#loading = this.#load())),
+        failure(error, () => this.isBusy || this.#load()),
       );
     }
     lock(false);
@@ -210,7 +214,6 @@ class Conversation {
 
   /** @param {Task} task one that was started elsewhere, or before the page was loaded */
   #watch({ task_id }) {
-    this.#link.parent_task_id = task_id;
     fill(
       this.#attempt,
       watched("the task", `v1/tasks/${task_id}`, (task) =>
@@ -224,9 +227,7 @@ class Conversation {
     const turn = this.#turnOf(task, true);
 
     if (hasFailed(task)) {
-      turn.append(
-        note("Ask again when you are ready: this attempt is left out of the conversation."),
-      );
+      turn.append(note("You can ask again: this attempt is left out of the conversation."));
       fill(this.#attempt, turn);
       this.#link.parent_task_id = task.parent_task_id;
     } else {
@@ -236,6 +237,7 @@ class Conversation {
       this.#link.parent_task_id = task.task_id;
       this.#question.moveOn(task);
     }
+    this.#launcher.start.disabled = false;
     this.#showNext();
     this.#save();
     if (this.#reply.querySelector("button")) this.#reply.scrollIntoView({ block: "nearest" });
@@ -246,18 +248,18 @@ class Conversation {
   async #ask(reply) {
     const timeline = new Timeline();
     const turn = turnView(reply ?? this.#question.text.value, timeline.element);
-    const compose = async () => {
-      await this.#loading;
-      fill(this.#attempt, turn);
-      turn.scrollIntoView({ block: "nearest" });
-      return { ...(await this.#question.read(reply)), ...this.#link };
-    };
+    const compose = async () => ({ ...(await this.#question.read(reply)), ...this.#link });
 
+    fill(this.#attempt, turn);
+    turn.scrollIntoView({ block: "nearest" });
     if (reply) this.#launcher.start.focus();
     this.#reply.hidden = true;
     try {
       for await (const [name, data] of this.#launcher.follow(compose)) {
+        const isFollowed = turn.getBoundingClientRect().bottom <= innerHeight;
+
         timeline.add(name, data);
+        if (isFollowed) timeline.element.lastElementChild?.scrollIntoView({ block: "nearest" });
         if (name === "start") this.#question.sentAs(data.task_id);
         if (name === "start") this.#moveTo(data.task_id);
         if (name === "result") this.#end(data);
