@@ -5,15 +5,16 @@ from __future__ import annotations
 import io
 import json
 import re
+from pathlib import Path
 
 import openpyxl
 import pytest
-from playwright.sync_api import Locator, expect
+from playwright.sync_api import Browser, Locator, expect
 
-from browser import Console
+from browser import Console, open_console
 from browser import browser as browser
 from browser import console as console
-from fake_model import EXAMPLE
+from fake_model import EXAMPLE, open_task_service
 
 pytestmark = pytest.mark.unsanitized
 
@@ -150,3 +151,21 @@ def test_the_checks_of_an_example_do_not_linger_unseen(console: Console) -> None
     console.button("Remove the checks").click()
     assert sent_checks(console) is None
     expect(console.verdict()).to_contain_text("OK")
+
+
+def test_ask_has_the_form_and_sets_a_question_aside(browser: Browser, tmp_path: Path) -> None:
+    with (
+        open_task_service(tmp_path / "state") as tasks,
+        open_console(browser, tasks.service) as console,
+    ):
+        console.link("Ask").click()
+        console.field("Question").fill("My own")
+        console.button("Fill in an example").click()
+        console.button("Show the checks").click()
+        expect(console.button("input.orders")).to_be_visible()
+        console.button("Preview the expected rows").click()
+        expect(console.region("Expected rows")).to_contain_text("earphones2200")
+
+        console.button("Bring back").click()
+        expect(console.field("Question")).to_have_value("My own")
+        expect(console.page.locator(".reminder")).to_have_count(0)

@@ -184,6 +184,21 @@ def test_what_a_task_asks_of_the_user_stays_text(trap: Trap) -> None:
     assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
 
 
+def test_names_and_expected_rows_stay_text(trap: Trap) -> None:
+    console, tag = trap.console, trap.tag
+    console.type_into("Code", "<b>mine</b>")
+    console.field("Example").select_option(label="A loop that never ends")
+    console.drop("a.csv", f'"{tag}",b\n"{tag}",1\n')
+    console.page.locator("summary", has_text="Checks").click()
+    checks = {"artifacts": [{"name": tag, tag: 1}], "queries": [{"expected": "SELECT * FROM a"}]}
+    console.type_into("Checks, as JSON", json.dumps(checks))
+    console.button("Preview the expected rows").click()
+    expect(console.region("Expected rows").get_by_role("cell").first).to_contain_text(tag[:60])
+    expect(console.page.locator(".table-names")).to_contain_text("<img src=")
+    expect(console.page.locator(".reminder")).to_contain_text([tag, "<b>mine</b>"])
+    assert console.page.locator("main :is(img[src], script, link, b)").count() == 0
+
+
 def test_a_name_cannot_turn_itself_around(trap: Trap) -> None:
     trap.show({"a\u202egpj.txt": "text"})
     expect(trap.console.page.locator(".file .name").last).to_have_text("a\ufffdgpj.txt")

@@ -35,8 +35,7 @@ export class Expectations {
   #summary = h("summary", {}, "Checks", this.#status);
   #place = h("div");
   #names = new TableNames();
-  #inputs;
-  #environment;
+  #job;
 
   /** @type {Map<object, RowPreview>} */
   #previews = new Map();
@@ -49,10 +48,9 @@ export class Expectations {
 
   /**
    * @param {string} whenNone
-   * @param {import("./inputs.js").Inputs} [inputs]
-   * @param {import("./environments.js").EnvironmentChoice} [environment]
+   * @param {import("./row-preview.js").Job} job
    */
-  constructor(whenNone, inputs, environment) {
+  constructor(whenNone, job) {
     const json = h(
       "div",
       "as-json",
@@ -62,8 +60,7 @@ export class Expectations {
     );
 
     this.whenNone = whenNone;
-    this.#inputs = inputs;
-    this.#environment = environment;
+    this.#job = job;
     this.element = h(
       "details",
       { toggle: () => this.#show(), input: () => this.#show() },
@@ -73,7 +70,7 @@ export class Expectations {
 
     // A browser can point only at a field that is shown.
     this.element.addEventListener("invalid", () => (this.element.open = true), { capture: true });
-    inputs?.element.addEventListener("input", () => this.#show());
+    job.inputs.element.addEventListener("input", () => this.#show());
     this.#show();
   }
 
@@ -115,7 +112,7 @@ export class Expectations {
     }
     for (const preview of this.#previews.values()) preview.dropIfStale();
     if (!this.element.open) return;
-    if (expect) this.#names.show(this.#inputs?.save() ?? [], expect);
+    if (expect) this.#names.show(this.#job.inputs.save(), expect);
     if (this.#inForm !== null) return;
     this.#inForm = this.#editor.text;
     fill(
@@ -133,7 +130,7 @@ export class Expectations {
     };
     /** @param {import("./check-form.js").Entry} query */
     const preview = (query) => {
-      const made = new RowPreview(query, expect, this.#inputs, this.#environment);
+      const made = new RowPreview(query, expect, this.#job);
 
       this.#previews.set(query, made);
       return made.element;

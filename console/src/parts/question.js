@@ -5,6 +5,7 @@ import { QUESTION } from "../examples.js";
 import { EnvironmentChoice } from "./environments.js";
 import { Expectations } from "./expectations.js";
 import { Inputs } from "./inputs.js";
+import { SetAside } from "./set-aside.js";
 import { Settled, checksOf, settingsOf } from "./settled.js";
 
 /** @typedef {import("../types.js").Task} Task */
@@ -30,7 +31,22 @@ export class Question {
   );
   #inputs = new Inputs(true);
   #settled = new Settled();
-  #expectations = new Expectations("the model writes them");
+  #expectations = new Expectations("the model writes them", {
+    inputs: this.#inputs,
+    environment: this.#environment,
+    complete: (checks) => this.#settled.addTo(checks, this.#inputs.save()),
+  });
+  #setAside = new SetAside("ask-aside", (saved) => {
+    this.#setOwnAside();
+    this.restore(saved);
+    tellChange(this.details);
+    this.text.focus();
+  });
+
+  /** The form as it is when empty, or as the example left it. */
+  #given = this.#version;
+  reminders = h("div", "stack reminders", this.#expectations.reminder, this.#setAside.element);
+
   /** @type {Task | undefined} */
   #parent;
 
@@ -62,10 +78,22 @@ export class Question {
     this.#showSettled();
   }
 
+  get #version() {
+    const typed = [this.text.value, this.#context.value, this.#expectations.save()];
+
+    return JSON.stringify([...typed, this.#inputs.version]);
+  }
+
+  #setOwnAside() {
+    if (this.#version !== this.#given) this.#setAside.add(this.text.value, this.save());
+  }
+
   fillInExample() {
+    this.#setOwnAside();
     this.text.value = QUESTION.question;
     this.#inputs.add(QUESTION.files);
     this.writeChecks(QUESTION.expect);
+    this.#given = this.#version;
   }
 
   /** @param {object | null} checks */

@@ -1,10 +1,18 @@
 // The rows that a query expects, as the check itself works them out.
 
-import { json } from "../api.js";
+import { post } from "../api.js";
 import { button, fill, grid, h, loaded, note } from "../dom.js";
 import { plural } from "../format.js";
+import { cellView } from "./table.js";
 
 /** @typedef {import("./check-form.js").Entry} Entry */
+
+/**
+ * @typedef {object} Job what else is sent with the checks
+ * @property {import("./inputs.js").Inputs} inputs
+ * @property {import("./environments.js").EnvironmentChoice} environment
+ * @property {(expect: object) => object | null} [complete] adds settings that are kept elsewhere
+ */
 
 const NAME = "preview";
 const CODE = "# A preview of the rows that a check expects";
@@ -24,16 +32,14 @@ function againstNothing({ expected, skip_blanks }) {
 
 /** @param {import("../types.js").Result} result */
 function rowsView({ outcome, message, checks }) {
-  /** @type {any} */
   const { difference } = checks.find(({ name }) => name === NAME) ?? {};
 
   if (outcome === "ok") return h("p", "note warn", "It gives no rows.");
   if (!difference) throw new Error(checks.find(({ passed }) => !passed)?.detail ?? message ?? "");
 
-  /** @type {{columns: string[], expected: {rows: string[][], count: number}}} */
   const { columns, expected } = difference;
   const headings = columns.map((name) => h("th", { scope: "col" }, h("bdi", {}, name)));
-  const rows = expected.rows.map((cells) => h("tr", {}, ...cells.map((cell) => h("td", {}, cell))));
+  const rows = expected.rows.map((cells) => h("tr", {}, ...cells.map((cell) => cellView(cell))));
   const part = rows.length < expected.count ? `${rows.length} of ` : "";
 
   return h(
@@ -57,20 +63,18 @@ export class RowPreview {
   /**
    * @param {Entry} query
    * @param {import("./check-form.js").Expect} expect that holds it, and says how to read the inputs
-   * @param {import("./inputs.js").Inputs} [inputs]
-   * @param {import("./environments.js").EnvironmentChoice} [environment]
+   * @param {Job} job
    */
-  constructor(query, expect, inputs, environment) {
+  constructor(query, expect, job) {
     this.query = query;
     this.expect = expect;
-    this.inputs = inputs;
-    this.environment = environment;
+    this.job = job;
   }
 
   get #basis() {
     const { expected, skip_blanks } = this.query;
 
-    return JSON.stringify([expected, skip_blanks, this.expect.inputs, this.inputs?.version]);
+    return JSON.stringify([expected, skip_blanks, this.expect.inputs, this.job.inputs.version]);
   }
 
   dropIfStale() {
@@ -88,18 +92,14 @@ export class RowPreview {
   }
 
   async #run() {
-    const request = {
+    const expect = { inputs: this.expect.inputs, queries: [againstNothing(this.query)] };
+
+    return post("v1/runs", {
       code: CODE,
       language: "shell",
-      environment: this.environment?.read(),
-      expect: { inputs: this.expect.inputs, queries: [againstNothing(this.query)] },
-      inputs: await this.inputs?.read(),
-    };
-
-    return json("v1/runs", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify(request),
+      environment: this.job.environment.read(),
+      expect: this.job.complete?.(expect) ?? expect,
+      inputs: await this.job.inputs.read(),
     });
   }
 }

@@ -5,11 +5,13 @@ import { loadDraft, saveDraft } from "../drafts.js";
 
 const TITLE_CHARACTERS = 40;
 
+/** @typedef {{title: string, draft: unknown}} Item */
+
+/** @type {Map<string, Item[]>} By name, which several forms can share. The latest come first. */
+const lists = new Map();
+
 export class SetAside {
   element = h("div", "stack reminders");
-
-  /** @type {{title: string, draft: unknown}[]} the latest first */
-  #items = [];
 
   /**
    * @param {string} name under which they are kept
@@ -18,7 +20,12 @@ export class SetAside {
   constructor(name, bringBack) {
     this.name = name;
     this.bringBack = bringBack;
-    this.#keep(loadDraft(name) ?? []);
+    this.#keep(this.#items);
+  }
+
+  /** @returns {Item[]} */
+  get #items() {
+    return lists.get(this.name) ?? loadDraft(this.name) ?? [];
   }
 
   /**
@@ -32,10 +39,10 @@ export class SetAside {
     this.#keep([{ title, draft }, ...this.#items]);
   }
 
-  /** @param {{title: string, draft: unknown}[]} items */
+  /** @param {Item[]} items */
   #keep(items) {
     const rows = items.map((item) => {
-      const discard = () => this.#keep(items.filter((other) => other !== item));
+      const discard = () => this.#keep(this.#items.filter((other) => other !== item));
       const bringBack = () => {
         discard();
         this.bringBack(item.draft);
@@ -48,7 +55,7 @@ export class SetAside {
       );
     });
 
-    this.#items = items;
+    lists.set(this.name, items);
     saveDraft(this.name, items);
     fill(this.element, rows);
   }

@@ -89,7 +89,12 @@ class Conversation {
     this.element = h(
       "form",
       "conversation",
-      h("div", "stack", thread, h("div", "composer", this.#field, this.#launcher.element)),
+      h(
+        "div",
+        "stack",
+        thread,
+        h("div", "composer", this.#question.reminders, this.#field, this.#launcher.element),
+      ),
       this.#question.details,
     );
     this.#launcher.element.append(this.#startAnew);

@@ -58,7 +58,10 @@ export class RunView {
     EXAMPLES.map(({ title }, value) => h("option", { value }, title)),
   );
   #inputs = new Inputs();
-  #expectations = new Expectations("none", this.#inputs, this.#environment);
+  #expectations = new Expectations("none", {
+    inputs: this.#inputs,
+    environment: this.#environment,
+  });
   #launcher = new Launcher("Run", "v1/runs");
   #remark = h("div");
   #setAside = new SetAside("run-aside", (draft) => {
