@@ -38,8 +38,10 @@ function rowsView({ outcome, message, checks }) {
   if (!difference) throw new Error(checks.find(({ passed }) => !passed)?.detail ?? message ?? "");
 
   const { columns, expected } = difference;
-  const headings = columns.map((name) => h("th", { scope: "col" }, h("bdi", {}, name)));
   const rows = expected.rows.map((cells) => h("tr", {}, ...cells.map((cell) => cellView(cell))));
+  const headings = columns.map((name, i) =>
+    h("th", { scope: "col", class: rows[0]?.cells[i].className }, h("bdi", {}, name)),
+  );
   const part = rows.length < expected.count ? `${rows.length} of ` : "";
 
   return h(

@@ -3,6 +3,7 @@
 import { json } from "../api.js";
 import { button, fill, h, note, tellChange } from "../dom.js";
 import { fileName } from "../format.js";
+import { isTable } from "./table.js";
 
 /** @typedef {import("./check-form.js").Entry} Entry */
 /** @typedef {import("../types.js").StoredFile} StoredFile */
@@ -83,7 +84,8 @@ export class TableNames {
         const table = file_id && this.#tableIn(file_id);
         const entry = expect.inputs?.find((one) => one.name === name) ?? { name };
 
-        return table ? tablesOfInput(entry, table) : [];
+        if (table) return tablesOfInput(entry, table);
+        return isTable(name) ? [{ side: "input", name: tableName(entry), columns: [] }] : [];
       }),
       ...(expect.artifacts ?? []).filter(({ name }) => name).map(tableOfOutput),
     ];

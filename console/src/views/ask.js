@@ -93,7 +93,8 @@ class Conversation {
         "div",
         "stack",
         thread,
-        h("div", "composer", this.#question.reminders, this.#field, this.#launcher.element),
+        this.#question.reminders,
+        h("div", "composer", this.#field, this.#launcher.element),
       ),
       this.#question.details,
     );
