@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -12,6 +13,7 @@ from playwright.sync_api import Browser, Locator, expect
 from browser import Console, open_console
 from browser import browser as browser
 from browser import console as console
+from fake_model import fenced, open_task_service
 from harness import Cloche, Service
 
 pytestmark = pytest.mark.unsanitized
@@ -182,6 +184,24 @@ def test_differing_rows_are_a_table(console: Console, warm: Service) -> None:
     expect(pairs.locator("mark")).to_have_text(["5", "1", "6", "2"])
     expect(console.region("Differing rows of gaps").locator("tbody tr")).to_have_count(12)
     expect(console.region("Checks")).to_contain_text(re.compile("lacks 12 rows.*Only the first"))
+
+
+def test_a_cited_cell_past_the_first_rows_is_marked(browser: Browser, tmp_path: Path) -> None:
+    table = "name,n\\n" + "".join(f"item{n},{7000 + n}\\n" for n in range(1, 301))
+    with (
+        open_task_service(tmp_path / "state") as tasks,
+        open_console(browser, tasks.service) as console,
+    ):
+        task = tasks.ask(
+            fenced(f"open('input/orders.csv'); open('output/r.csv', 'w').write('{table}')"),
+            "item250 has 7250.",
+            expect={"artifacts": [{"name": "r.csv"}]},
+        )
+        console.go(f"/tasks/{task['task_id']}")
+        console.button("r.csv, row 250, n").click()
+        source = console.region("The figure's source")
+        expect(source.locator("tr:has(mark) > *")).to_have_text(["250", "item250", "7250"])
+        expect(source).to_contain_text("Rows 247 to 253 of 300 rows")
 
 
 def test_a_progress_line_is_overwritten(console: Console) -> None:

@@ -50,7 +50,9 @@ async function pictureOf(page, pixels) {
 perform(async (source, stage) => {
   const data = /** @type {ArrayBuffer} */ (/** @type {unknown} */ (source));
   const lacksPictures = UNREAD_PICTURES.test(new TextDecoder("latin1").decode(data));
-  const pixels = stage.clientWidth * Math.max(2, devicePixelRatio);
+
+  // A page that is scaled down loses thin strokes, such as that of ≥.
+  const pixels = stage.clientWidth * devicePixelRatio;
   const pdf = await getDocument({
     data,
     BinaryDataFactory: BundledData,

@@ -1,14 +1,11 @@
 // The figures of an answer: whether each was checked, and the cell that it comes from.
 
-import { json } from "../api.js";
-import { button, fill, grid, h, loaded, note } from "../dom.js";
-import { fileName, plural } from "../format.js";
+import { button, fill, grid, h, note } from "../dom.js";
+import { fileName } from "../format.js";
+import { markedTableView } from "./table.js";
 
 /** @typedef {import("../types.js").Claim} Claim */
 /** @typedef {import("../types.js").Source} Source */
-
-const MAX_ROWS = 1000;
-const ROWS_AROUND = 3;
 
 /** @param {Source | null} source */
 function placeOf(source) {
@@ -35,59 +32,6 @@ function locate(answer, claims) {
         : [];
     })
     .sort(([a], [b]) => a - b);
-}
-
-/**
- * In a file of several tables, a column's name starts with its sheet and its table's number.
- * @param {import("../types.js").Table} table
- * @param {string} column
- */
-function findColumn(table, column) {
-  const sheets = table.sheets ?? [table];
-
-  for (const sheet of sheets) {
-    const prefix = [sheets.length > 1 && sheet.name, sheet.part].filter((one) => one);
-    const index = sheet.columns.findIndex(({ name }) => [...prefix, name].join(".") === column);
-
-    if (index >= 0) return { sheet, index };
-  }
-  return null;
-}
-
-/**
- * The check may have read the file with settings that this reading lacks, so the value is compared.
- * @param {Claim["value"]} value
- * @param {Source} source
- * @param {string} fileId
- */
-async function cellView(value, { row, column }, fileId) {
-  const wanted = Math.min(row ? row + ROWS_AROUND : MAX_ROWS, MAX_ROWS);
-  const found = findColumn(await json(`v1/files/${fileId}/table?rows=${wanted}`), column);
-  const cell = row && found?.sheet.sample[row - 1]?.[found.index];
-  if (!found || (row && (typeof value === "number" ? Number(cell) : cell) !== value))
-    return note("That cell can't be shown here. Download the file to see it.");
-
-  const { sheet, index } = found;
-  const first = row ? Math.max(row - ROWS_AROUND, 1) : 1;
-  const headings = ["Row", ...sheet.columns.map(({ name }) => name)].map((name) =>
-    h("th", { scope: "col" }, h("bdi", {}, name)),
-  );
-  const rows = sheet.sample.slice(first - 1).map((cells, i) => {
-    const isMeant = !row || first + i === row;
-
-    return h(
-      "tr",
-      {},
-      h("th", { scope: "row" }, String(first + i)),
-      cells.map((text, j) => h("td", {}, isMeant && j === index ? h("mark", {}, text) : text)),
-    );
-  });
-  const table = grid("The figure's rows", headings, rows);
-
-  requestAnimationFrame(() =>
-    table.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "center" }),
-  );
-  return [table, rows.length < sheet.rows && note(`Of ${plural(sheet.rows, "row")}.`)];
 }
 
 /** @param {Claim} claim */
@@ -130,7 +74,7 @@ export class Figures {
         button("Close", close, { class: "quiet" }),
       ),
       source && fileId
-        ? loaded("the cell", () => cellView(value, source, fileId))
+        ? markedTableView(fileId, source, value)
         : note(source ? "Its file was not kept." : "The code printed it, or it counts rows."),
     );
     this.#origin.hidden = false;

@@ -10,7 +10,7 @@ import { beginningOf, loadedFile, textView } from "./stored-file.js";
 
 const SHOWN_ROWS = 100;
 const UNCOMPUTED = "=…";
-const ROWS_AROUND_MARK = 5;
+const ROWS_AROUND_MARK = 3;
 
 // An answer cites no row past these.
 const CITED_ROWS = 1000;
@@ -284,16 +284,13 @@ export function markedTableView(fileId, { artifact, row, column: cited }, value 
 }
 
 /**
- * Once it is laid out, and without moving the page.
+ * Once it is laid out, and in a table that may be wider than the page.
  * @param {HTMLElement} view
  */
 function scrollToMark(view) {
   const sizes = new ResizeObserver(() => {
-    const cell = view.querySelector("mark")?.parentElement;
-    const scroller = view.querySelector(".grid");
-    if (!cell || !scroller?.clientWidth) return;
-
-    scroller.scrollLeft = cell.offsetLeft + (cell.offsetWidth - scroller.clientWidth) / 2;
+    if (!view.clientWidth) return;
+    view.querySelector("mark")?.scrollIntoView({ block: "nearest", inline: "center" });
     sizes.disconnect();
   });
 
