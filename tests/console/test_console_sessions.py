@@ -188,4 +188,4 @@ def test_on_a_phone_a_steps_output_and_cancel_are_in_view(browser: Browser, warm
         console.link(session.id[:8]).click()
         expect(live).to_contain_text("so far")
         console.button("Cancel").click()
-        expect(step(console, 2).get_by_text("Cancelled", exact=True)).to_be_in_viewport()
+        expect(step(console, 2).get_by_text("was cancelled")).to_be_in_viewport()
