@@ -335,4 +335,4 @@ def test_a_figure_leads_to_its_sheet_or_its_column(
     console.go(f"/ask/{task['task_id']}")
     for figure, cells in [("31", ["31"]), ("68", ["31", "37"])]:
         console.button(f"{figure}, unchecked").click()
-        expect(console.region("The figure's rows").locator("mark")).to_have_text(cells)
+        expect(console.region("The figure's source").locator("mark")).to_have_text(cells)

@@ -121,7 +121,7 @@ def test_text_stays_text(trap: Trap) -> None:
     expect(console.region("Warnings")).to_contain_text("never opened an input")
     expect(console.region("Assumed or not read")).to_contain_text(name)
     console.region("Figures").get_by_role("button").click()
-    expect(console.region("The figure's rows")).to_contain_text("<b>m</b>")
+    expect(console.region("The figure's source").locator("thead")).to_contain_text("<b>m</b>")
     console.page.get_by_text("How it was worked out").click()
     thread = console.region("Conversation")
     expect(thread).to_contain_text("Round 1")
