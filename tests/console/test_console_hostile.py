@@ -152,7 +152,7 @@ def test_what_a_session_holds_stays_text_or_in_a_frame(trap: Trap) -> None:
         expect(files).to_contain_text("It is not a picture")
         expect(console.frame(f"{name}.html").get_by_text("x", exact=True)).to_be_visible()
         console.region("Processes").locator("details").evaluate("e => e.open = true")
-        expect(console.region("Processes").locator("code, pre")).to_have_text([tag, tag])
+        expect(console.region("Processes").locator("code, pre")).to_have_text([f"echo {tag}", tag])
         console.button(f"Delete {name}.txt").click()
         expect(console.page.get_by_role("dialog")).to_contain_text(name)
         assert console.page.locator(":is(main, dialog) :is(img, script, link)").count() == 0
