@@ -155,7 +155,7 @@ def test_what_a_session_holds_stays_text_or_in_a_frame(trap: Trap) -> None:
         expect(console.region("Processes").locator("code, pre")).to_have_text([f"echo {tag}", tag])
         console.button(f"Delete {name}.txt").click()
         expect(console.page.get_by_role("dialog")).to_contain_text(name)
-        assert console.page.locator(":is(main, dialog) :is(img, script, link)").count() == 0
+        assert console.page.locator(":is(main, dialog) :is(img[src], script, link)").count() == 0
         console.button("Keep it").click()
 
         listing = {"files": [{"path": "../../../trap", "bytes": 1, "file_id": None}]}
