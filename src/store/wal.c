@@ -23,7 +23,8 @@ enum {
 
 struct Wal {
     sqlite3 *connection;
-    int fd; /* SQLite holds no lock on this file, which closing it would drop */
+    int fd;          /* SQLite holds no lock on this file, which closing it would drop */
+    int database_fd; /* it does on this one, so that stays open for longer than the connection */
     bool is_locked;
     bool has_timed_out; /* the last wait for the lock did */
     int spilled_pages;
@@ -38,14 +39,15 @@ static void reserve_log(const Wal *wal)
 
 int wal_open(sqlite3 *connection, Wal **ret_wal, Error *err)
 {
-    const char *path = sqlite3_filename_wal(sqlite3_db_filename(connection, "main"));
-    int fd = open(path, O_RDWR | O_CLOEXEC);
+    const char *path = sqlite3_db_filename(connection, "main");
+    AUTO_CLOSE int fd = open(sqlite3_filename_wal(path), O_RDWR | O_CLOEXEC);
+    int database_fd = fd < 0 ? -1 : open(path, O_WRONLY | O_CLOEXEC);
 
-    if (fd < 0)
-        return error_errno(err, "open its log");
+    if (database_fd < 0)
+        return error_errno(err, "open its files");
 
     Wal *wal = *ret_wal = alloc_zeroed(sizeof(*wal));
-    *wal = (Wal){ .connection = connection, .fd = fd };
+    *wal = (Wal){ .connection = connection, .fd = TAKE_FD(fd), .database_fd = database_fd };
     flush_group_init(&wal->flushes, true);
     reserve_log(wal);
     return 0;
@@ -58,6 +60,7 @@ void wal_free(Wal *wal)
         return;
     reserve_log(wal);
     close(wal->fd);
+    close(wal->database_fd);
     flush_group_destroy(&wal->flushes);
     free(wal);
 }
@@ -113,14 +116,12 @@ void wal_unlock(Wal *wal)
 
 static uint64_t growth_to(const Wal *wal, uint64_t database_bytes)
 {
-    sqlite3_int64 bytes = 0;
-    sqlite3_file *file = NULL;
+    struct stat st = { 0 };
 
-    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
-    file->pMethods->xFileSize(file, &bytes);
-    return (uint64_t)bytes >= database_bytes
+    fstat(wal->database_fd, &st);
+    return (uint64_t)st.st_size >= database_bytes
                ? 0
-               : roundup(database_bytes, GROWTH_BYTES) - (uint64_t)bytes;
+               : roundup(database_bytes, GROWTH_BYTES) - (uint64_t)st.st_size;
 }
 
 uint64_t wal_lacking_bytes(const Wal *wal, uint64_t database_bytes)
@@ -133,20 +134,18 @@ uint64_t wal_lacking_bytes(const Wal *wal, uint64_t database_bytes)
 
 /*
  * An allocation that fails half-way may keep what it took, so none is tried that can't succeed.
- * SQLite takes the hint only with a chunk size, which must not stay: a checkpoint would round up to
- * it as it shortens the file, and leave pages that were removed.
+ * SQLite's own size hint may write a zero into each block, over what another program's checkpoint
+ * has just put there. A file system that can't allocate goes without.
  */
 bool wal_reserve(Wal *wal, uint64_t database_bytes)
 {
     uint64_t growth = growth_to(wal, database_bytes);
+    uint64_t end = roundup(database_bytes, GROWTH_BYTES);
 
     if (growth == 0 || growth > wal_free_disk_bytes(wal))
         return growth == 0;
-    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ GROWTH_BYTES });
-    int code = sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_SIZE_HINT,
-                                    &(sqlite3_int64){ (sqlite3_int64)database_bytes });
-    sqlite3_file_control(wal->connection, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){ 0 });
-    return code == SQLITE_OK;
+    return fallocate(wal->database_fd, 0, (off_t)(end - growth), (off_t)growth) == 0 ||
+           errno == EOPNOTSUPP;
 }
 
 bool wal_empty(Wal *wal)

@@ -5,8 +5,10 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,6 +144,15 @@ def test_one_process_at_a_time_writes_or_checkpoints(
     assert log.read_bytes() != before
     assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
     assert report(cloche, "runs", "verify")["records"] == 1
+
+
+def test_another_programs_checkpoint_is_not_overwritten(cloche: Cloche) -> None:
+    """The service's first sweep makes room for the log while SQLite's own checkpoint fills it."""
+    rows = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)"
+    with cloche.serve(), closing(sqlite3.connect(cloche.state / "cloche.db", 60)) as other:
+        other.execute(f"CREATE TABLE notes AS {rows} SELECT printf('%.1000c', 'a') AS text FROM n")
+    assert query(cloche, "SELECT count(DISTINCT text), count(*) FROM notes") == [(1, 100000)]
+    assert query(cloche, "PRAGMA integrity_check") == [("ok",)]
 
 
 @pytest.mark.waits
