@@ -88,7 +88,9 @@ def test_every_command_of_the_readme_is_tried() -> None:
     """CI is ./dev test, and test_docs.py has `cloche run`."""
     blocks = "".join(re.findall(r"(?s)```(?:sh|console)\n(.*?)```", README))
     commands = set(
-        re.findall(r"(?m)^(?:\$ )?(?:\w+=\$\()?((?:\./dev|build/cloche) [\w-]+|curl)", blocks)
+        re.findall(
+            r"(?m)^(?:\$ )?(?:export \w+=\$\()?((?:\./dev|build/cloche) [\w-]+|curl)", blocks
+        )
     )
     own = {f"build/cloche {name}" for name in ("run", "ask", "serve", "keys")}
     assert commands == {"./dev demo", "./dev test", "curl", *own}
@@ -104,7 +106,7 @@ def test_the_readmes_question(checkout: Path, model: Model) -> None:
 def test_the_readmes_service_and_key(checkout: Path, cloche: Cloche) -> None:
     with cloche.serve() as service:
         call = readme_command("curl").replace("http://127.0.0.1:5000", service.url)
-        printed = shell(f"{readme_command('KEY=')} && {call}", checkout)
+        printed = shell(f"{readme_command('export CLOCHE_KEY=')} && {call}", checkout)
         assert json.loads(printed)["stdout_excerpt"] == "42\n"
         assert service.request("GET", "/v1/runs").status == 401
         assert b"<title>Cloche</title>" in service.request("GET", "/").body
