@@ -59,9 +59,9 @@ static void do_job(const TableJob *job, const Expect *expect, const SourceTools 
     table_files_read(&files, SIDE_OUTPUT, &job->outputs, expect, tools);
     for (size_t i = 0; job->purpose == PURPOSE_DESCRIBE && i < files.count; i++) {
         AUTO(summary_free)
-        FileSummary summary =
-            job->sample.is_raw ? describe_raw_file(&files.items[i], job->sample.rows)
-                               : describe_file(&files.items[i], job->sample.rows);
+        FileSummary summary = job->sample.is_raw
+                                  ? describe_raw_file(&files.items[i], job->sample.rows)
+                                  : describe_file(&files.items[i], job->sample.rows);
         report_line("file", summary_to_json(&summary));
     }
     if (job->purpose != PURPOSE_DESCRIBE)
